@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emphlib._engine.compiler import Array, Memory, compiled, rarely
+from emphlib._engine.compiler import Array, Memory, compiled
+from emphlib._engine.hints import rarely
 from emphlib._engine.hooks import Hook
 from emphlib._engine.machine import Machine
 from emphlib._engine.quantities import VISIT
@@ -156,11 +157,12 @@ class Controller(NamedTuple):
 
         best, top, ties = 0, q[0], 1
         for a in range(1, len(self.actions)):
-            if rarely(q[a] == top):
+            new = q[a]
+            if rarely(new == top):
                 ties += 1
                 if random.uniform() * ties < 1:  # leaves each tied action equally likely
                     best = a
-            best, ties, top = a if q[a] > top else best, 1 if q[a] > top else ties, max(top, q[a])
+            best, ties, top = a if new > top else best, 1 if new > top else ties, max(top, new)
 
         epsilon = self.epsilon
         if self.extras and self.epsilon_hook.present():

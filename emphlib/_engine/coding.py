@@ -97,14 +97,15 @@ class Tiling(NamedTuple):
     first: int
     ring: int
     grid: tuple[tuple[float, float, float], ...]  # by dimension: the arguments of `cell`
-    shares: Array  # by dimension, cell and tiling: what that dimension adds to the tile's index
+    shares: Array  # by dimension, then cell and tiling: what it adds to the tile's index
     tilings: Sized
 
     def encode(self, S: Any, t: int) -> int:
         row = self.first + (t & (self.ring - 1))
+        K = np.uint64(len(self.tilings))
         for k in range(len(self.tilings)):
             index = 0
             for j in range(len(self.grid)):
-                index += self.shares[j, cell(S[j], *self.grid[j]), k]
+                index += self.shares[j, cell(S[j], *self.grid[j]) * K + np.uint64(k)]
             self.rows.index_of[np.uint64(row), k] = index
         return row

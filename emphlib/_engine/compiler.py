@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import extending
 from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
@@ -56,34 +55,6 @@ def _register_method(name: str, count: int) -> None:
     signature = inspect.Signature([inspect.Parameter(f"x{k}", kind) for k in range(count)])
     method.__signature__ = signature  # type: ignore[attr-defined]
     extending.overload_method(_Part, name, strict=False, jit_options=OPTIONS)(method)
-
-
-def rarely(condition: bool) -> bool:
-    """The condition. Compiled, it stays a branch, which the processor can guess and run past."""
-    return condition
-
-
-@extending.intrinsic
-def _branch(typer: Any, condition: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.if_then(args[0], likely=False):
-            builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
-        return args[0]
-
-    return condition(condition), generate
-
-
-extending.overload(rarely, strict=False, jit_options=OPTIONS)(lambda _: lambda c: _branch(c))
-
-
-def known(condition: object) -> Sized:
-    """Something as true as `condition`. The compiler knows which, and drops the other branch."""
-    return counted(int(bool(condition)))
-
-
-def counted(count: int) -> Sized:
-    """Something of that length. If it is short the compiler knows it, and unrolls loops over it."""
-    return (0,) * count if count <= 32 else np.zeros(count)
 
 
 @cache

@@ -3,7 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from emphlib._engine.compiler import Array, compiled, rarely
+from emphlib._engine.compiler import Array, compiled
+from emphlib._engine.hints import afresh, rarely
 from emphlib._engine.window import Window
 from emphlib._engine.worlds import Random
 
@@ -63,16 +64,20 @@ def run_all(
                 if not over:
                     S, R, terminal, cut = world.step(S, A, random)
                     row, taken = row if terminal else X.encode(S, t + 1), taken + 1
+                    S = afresh(S)
                 if t == 0:
                     continue
 
                 # Learn from the step that led here. There is no way back from an overflow.
-                if rarely(not abs(value) < math.inf or window.halt[0] != 0):
+                if rarely(not abs(value) <= peak):
+                    peak, going = max(peak, abs(value)), abs(value) < math.inf
+                if rarely(not going or window.halt[0] != 0):
                     going = False
                     break
                 window.add(t - 1, now, reward, after)
                 discounted = window.visit(now).gamma * discounted + reward
-                scale, peak = max(scale, abs(discounted)), max(peak, abs(value))
+                if rarely(abs(discounted) > scale):
+                    scale = abs(discounted)
                 if rarely(over):
                     window.close(t, after)
                     results.capped[run] += not ended

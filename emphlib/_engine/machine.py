@@ -47,12 +47,13 @@ class Machine(NamedTuple):
     q: Array  # by action
     signals: Array  # what the last update returned
 
-    def update(self) -> bool:
+    def update(self, row: int) -> bool:
         """Learn from the step in `record`, and say whether that could be done.
 
+        `row` is that of the state that it starts from, which is needed first.
         In control, `q` must hold the values of the state that the step leads to.
         """
-        return call_routine(self.update_at, self.header, 0) == 0
+        return call_routine(self.update_at, self.header, row) == 0
 
     def evaluate(self, row: int) -> None:
         """Put the values of a state's actions in `q`."""

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from emphlib._engine.compiler import Array, Memory, compiled, entry_point, memory, rarely, variant
+from emphlib._engine.compiler import Array, Memory, compiled, entry_point, memory, variant
+from emphlib._engine.hints import rarely
 from emphlib._engine.hooks import Hook
 from emphlib._engine.worlds import Random
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emphlib._engine.compiler import Array, Memory, compiled, known, memory, rarely, record_type
+from emphlib._engine.compiler import Array, Memory, compiled, memory, record_type
+from emphlib._engine.hints import known, rarely
 from emphlib._engine.hooks import INTERPRET
 from emphlib._engine.machine import Machine
 
@@ -99,7 +100,7 @@ class Window(NamedTuple):
     def learn(self, t: int, now: int, reward: float, after: int) -> None:
         step = self.machine.record
         step.t, step.now, step.reward, step.after = t, now, reward, after
-        if rarely(not self.machine.update()) and not self.halt[0]:
+        if rarely(not self.machine.update(self.visit(now).row)) and not self.halt[0]:
             self.halt[0] = INTERPRET
         if self.logs:
             self.log.note_update(self.machine, self.visit(now).interest)

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint32, uint64
 
-from emphlib._engine.compiler import Array, Memory, compiled, rarely
+from emphlib._engine.compiler import Array, Memory, compiled
+from emphlib._engine.hints import afresh, rarely
 from emphlib._engine.hooks import Hook
 
 Step = tuple[Any, float, bool, bool]
 CAR_LOW, CAR_HIGH = (-1.2, -0.07), (0.5, 0.07)  # position and velocity
-TAYLOR = np.array([(-9) ** k / math.factorial(2 * k) for k in range(15)])
+TAYLOR = tuple((-9) ** k / math.factorial(2 * k) for k in range(15))
 RESET = -1.0  # the action that asks an external world for a new episode
 RUNNING, TERMINATED, TRUNCATED = range(3)
 
@@ -27,11 +28,15 @@ class Random(NamedTuple):
     counter: Array
 
     def uniform(self) -> float:
+        return float(self.bits()) * 2.0**-53
+
+    def bits(self) -> Any:
+        """A whole number of 53 bits."""
         self.counter[0] += uint64(0x9E3779B97F4A7C15)
         z = self.counter[0]
         z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
         z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
-        return float((z ^ (z >> uint64(31))) >> uint64(11)) * 2.0**-53
+        return (z ^ (z >> uint64(31))) >> uint64(11)
 
 
 @compiled
@@ -50,8 +55,10 @@ class Lottery(NamedTuple):
         count = self.first[uint64(r) + uint64(1)] - first
         if rarely(count == 1):
             return first, self.outcome[first]
-        u = random.uniform()
-        share = (uint64(u * 2.0**32 * self.fineness) * count) >> uint64(32)
+        bits = random.bits()
+        u = float(bits) * 2.0**-53
+        scaled = (bits * uint64(self.fineness)) >> uint64(21)  # u × fineness × 2³², without waiting
+        share = (scaled * count) >> uint64(32)
         guess = self.guide[first * uint64(self.fineness) + share]
         k, outcome = guess >> uint64(32), uint32(guess)
         while rarely(u >= self.cumulative[k]):
@@ -79,9 +86,9 @@ class Finite(NamedTuple):
 
 
 @compiled
-def cos3(x: float, c: Array) -> float:
+def cos3(x: float) -> float:
     """cos(3x) on the car's track, to rounding: its Taylor series, which is faster than a call."""
-    y = x * x
+    c, y = afresh(TAYLOR), x * x
     y2, y4 = y * y, (y * y) * (y * y)
     first = c[0] + c[1] * y + y2 * (c[2] + c[3] * y)
     second = c[4] + c[5] * y + y2 * (c[6] + c[7] * y)
@@ -94,14 +101,14 @@ class Car(NamedTuple):
     """Mountain car (Ni, 2020, §5.3). The actions are backward, coast and forward."""
 
     goal: float = CAR_HIGH[0]
-    taylor: Array = TAYLOR  # as constants, each would take one more instruction
+    push: Array = np.array([-0.001, 0.0, 0.001])  # by action
 
     def reset(self, episode: int, random: Random) -> Step:
         return (-0.6 + 0.2 * random.uniform(), 0.0), 0.0, False, False
 
     def step(self, S: Any, A: int, random: Any) -> Step:
         position, velocity = S
-        velocity += 0.001 * (A - 1) - 0.0025 * cos3(position, self.taylor)
+        velocity += self.push[np.uint64(A)] - 0.0025 * cos3(position)
         if rarely(abs(velocity) > CAR_HIGH[1]):
             velocity = math.copysign(CAR_HIGH[1], velocity)
         position += velocity

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from emphlib import checks
 from emphlib._engine import agents
-from emphlib._engine.compiler import counted, known
 from emphlib._engine.functions import Argument, UserFunction, parameters
+from emphlib._engine.hints import counted, known
 from emphlib._engine.hooks import Hook, Hooks
 from emphlib._engine.machine import Objective
 from emphlib.environments import MDP

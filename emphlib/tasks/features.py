@@ -12,8 +12,9 @@ from scipy import sparse
 
 from emphlib import checks
 from emphlib._engine import coding
-from emphlib._engine.compiler import Array, counted
+from emphlib._engine.compiler import Array
 from emphlib._engine.functions import VectorFunction, call, parameters
+from emphlib._engine.hints import counted
 from emphlib._engine.hooks import Hooks
 from emphlib.environments import Environment
 from emphlib.environments.gymnasium import environment
@@ -140,7 +141,8 @@ class TileCoder(RingCoder):
         rows, first = self._rows(ring, K, tiles=True)
         rows.count_of[:-1], rows.value_of[:-1], rows.largest[0] = K, 1, K
         grid = tuple(map(tuple, self.grid.tolist()))
-        return coding.Tiling(rows, first, ring, grid, self.shares.astype(np.uint32), counted(K))
+        shares = self.shares.astype(np.uint32).reshape(len(grid), -1)
+        return coding.Tiling(rows, first, ring, grid, shares, counted(K))
 
 
 class FunctionCoder(RingCoder):

@@ -11,8 +11,9 @@ from scipy import sparse
 
 from emphlib import checks
 from emphlib._engine import agents, walks
-from emphlib._engine.compiler import Array, known
+from emphlib._engine.compiler import Array
 from emphlib._engine.functions import Policy, UserFunction, parameters
+from emphlib._engine.hints import known
 from emphlib._engine.hooks import Hook, Hooks
 from emphlib.environments import MDP, Environment
 from emphlib.environments.mdp import lottery

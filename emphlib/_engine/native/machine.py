@@ -100,7 +100,7 @@ def build(
     things: dict[str, Any] = {
         # These are never read before they are written, so a new run need not zero them.
         **{leaf.label: np.zeros(lanes * problem.lags) for leaf in update.lagged},
-        "own size": library.length - LISTED,
+        "own packs": (library.length - LISTED) // PACK,
         "visits": problem.visits,
         "signals": signals,
         "constants": constants,

@@ -132,9 +132,20 @@ class Lazy(Vectors):
                 else count
             )
 
+        def work_out(feature: Value, here: Formulas, _: None) -> None:
+            for leaf in stored:
+                here(update.results[leaf])
+
+        # The next action waits longest for the ghosts. They can go first where the new blocks,
+        # which are made from the old ghosts, are few enough to be held meanwhile.
+        ghosts_first = self.moving and self.shape.active
+        if ghosts_first:
+            self.over_active(update.x, work_out)
+            self.move_ghosts(latest)
         count = self.over_active(update.x, renew, code.load("tallies", LISTED, kind=WHOLE))
         if self.moving:
-            self.move_ghosts(latest)
+            if not ghosts_first:
+                self.move_ghosts(latest)
             code.store("tallies", LISTED, count)
             code.store("tallies", LATEST, slot)
             with code.rarely(code.whole("==", code.whole("+", slot, 1), self.shape.ghosts)):

@@ -112,8 +112,10 @@ class Vectors:
     def restart(self) -> None:
         """Begin a run, at the step sizes whose address is the argument."""
         code, shape = self.code, self.shape
-        own = code.address(code.header, LISTED)
-        code.repeat(code.given("own size"), lambda k, _: code.store(own, k, 0))
+        own, zeros = code.address(code.header, LISTED), code.spread(FLOAT(0), PACK)
+        code.repeat(
+            code.given("own packs"), lambda k, _: code.store(own, code.whole("*", k, PACK), zeros)
+        )
         code.store("alpha", 0, code.load(code.argument, 0, shape.lanes))
 
         def start(feature: Value, _: None) -> None:
@@ -168,6 +170,8 @@ class Vectors:
 
     def of_side(self, name: str, side: Node) -> Value:
         """The "row" or the "action" of x or x_next."""
+        if name == "row" and side is self.formulas.x:
+            return self.code.argument
         return self.field(name, quantities.SIDES[side.label])
 
     def place_of(self, cell: Node) -> Value:

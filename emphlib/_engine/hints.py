@@ -1,0 +1,67 @@
+"""What the kernel tells the compiler. None of it changes a result."""
+
+from collections.abc import Sized
+from typing import Any, TypeVar
+
+import numpy as np
+from llvmlite import ir
+from numba import extending
+
+from emphlib._engine.compiler import OPTIONS
+
+T = TypeVar("T")
+
+
+def rarely(condition: bool) -> bool:
+    """The condition. Compiled, it stays a branch, which the processor can guess and run past."""
+    return condition
+
+
+@extending.intrinsic
+def _branch(typer: Any, condition: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.if_then(args[0], likely=False):
+            builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        return args[0]
+
+    return condition(condition), generate
+
+
+extending.overload(rarely, strict=False, jit_options=OPTIONS)(lambda _: lambda c: _branch(c))
+
+
+def afresh(numbers: T) -> T:
+    """The numbers. Compiled, a tuple of floats is made anew from its bits, which saves loads.
+
+    Constants are then spelt out in the instructions. And where a value must outlast a call, and so
+    lie in memory, it is this copy that does, while the original is used from its register.
+    """
+    return numbers
+
+
+@extending.intrinsic
+def _from_bits(typer: Any, numbers: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (values,), bits, double = args, ir.IntType(64), ir.DoubleType()
+        if not (isinstance(values.type, ir.ArrayType) and values.type.element == double):
+            return values
+        for k in range(values.type.count):
+            old = builder.bitcast(builder.extract_value(values, k), bits)
+            new = builder.asm(ir.FunctionType(bits, [bits]), "", "=r,0", [old], side_effect=True)
+            values = builder.insert_value(values, builder.bitcast(new, double), k)
+        return values
+
+    return numbers(numbers), generate
+
+
+extending.overload(afresh, strict=False, jit_options=OPTIONS)(lambda _: lambda x: _from_bits(x))
+
+
+def known(condition: object) -> Sized:
+    """Something as true as `condition`. The compiler knows which, and drops the other branch."""
+    return counted(int(bool(condition)))
+
+
+def counted(count: int) -> Sized:
+    """Something of that length. If it is short the compiler knows it, and unrolls loops over it."""
+    return (0,) * count if count <= 32 else np.zeros(count)
