@@ -154,6 +154,15 @@ class Code:
             return [value] * width
         return [self.builder.extract_element(value, INDEX(lane)) for lane in range(width)]
 
+    def pick(self, pack: Value, position: Value) -> Value:
+        """One entry of a pack. LLVM would go through memory, which is slow for a few."""
+        if width_of(pack) > 4:
+            return self.builder.extract_element(pack, position)
+        picked, *others = self.lanes(pack, width_of(pack))
+        for k, other in enumerate(others, 1):
+            picked = self.builder.select(self.whole("==", position, k), other, picked)
+        return picked
+
     def positions(self, op: str, width: int, limit: Value) -> Value:
         """Which of 0, 1, … `width` - 1 compare so with `limit`."""
         each = _pack(WHOLE, width)(list(range(width))) if width > 1 else WHOLE(0)

@@ -246,7 +246,7 @@ class Vectors:
         )
         if self.shape.block == 1:
             return total
-        return code.builder.extract_element(total, self.of_side("action", side))
+        return code.pick(total, self.of_side("action", side))
 
     def value(self, row: Value) -> Value:
         code, w = self.code, self.formulas.w
