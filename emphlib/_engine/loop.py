@@ -59,7 +59,14 @@ def run_all(
                 if window.logs:
                     window.log.note_state(S, A, R, t, terminal)
 
-                # Take it before learning. The order changes nothing, and lets the two overlap.
+                # Count the step that led here, while the processor waits for the choice.
+                if t:
+                    steps, rewards = steps + 1, rewards + reward
+                    discounted = window.visit(now).gamma * discounted + reward
+                    if rarely(abs(discounted) > scale):
+                        scale = abs(discounted)
+
+                # Act before learning. The order changes nothing, and lets the two overlap.
                 over = terminal or cut or t == plan.max_steps
                 if not over:
                     S, R, terminal, cut = world.step(S, A, random)
@@ -75,15 +82,11 @@ def run_all(
                     going = False
                     break
                 window.add(t - 1, now, reward, after)
-                discounted = window.visit(now).gamma * discounted + reward
-                if rarely(abs(discounted) > scale):
-                    scale = abs(discounted)
                 if rarely(over):
                     window.close(t, after)
                     results.capped[run] += not ended
                     discounted *= not ended  # values bootstrap across a cap, and so does this
 
-                steps, rewards = steps + 1, rewards + reward
                 if (steps == plan.every) if plan.every else over:
                     results.steps[run, period], results.rewards[run, period] = steps, rewards
                     if results.squared_error.shape[2]:

@@ -121,7 +121,8 @@ class Job:
         tables, weights = self.setting.tables, results.weights.swapaxes(1, 2)
         outputs = {"weights": weights, "capped": results.capped[:, None]}
         overflowed = ~np.isfinite(weights).all(axis=2)
-        np.copyto(weights, np.inf, where=np.isnan(weights))
+        if overflowed.any():
+            np.copyto(weights, np.inf, where=np.isnan(weights))
         if not isinstance(tables, ControlTables):
             rmsve = np.sqrt(np.fmin(results.squared_error, np.inf)).swapaxes(1, 2)  # drops NaN
             limit = BLOW_UP * np.maximum(results.scale, tables.scale)

@@ -78,7 +78,8 @@ class Piece:
 def cut(study: Study, parts: list[Part], workers: int, kept: bool) -> list[tuple[Part, Piece]]:
     """The pieces that are still to be run."""
     periods = sum(int(part.todo.sum()) for part in parts) * study.periods
-    count = workers * min(math.ceil(periods / workers / WORTHWHILE), PIECES_PER_WORKER)
+    each = min(math.ceil(periods / workers / WORTHWHILE), PIECES_PER_WORKER)
+    count = workers * each if workers > 1 else 1
     parts, tables = [part for part in parts if part.todo.any()], set(study.tables)
     weights = max(len(one.initial) for one in tables)
     # A job has one copy of an environment in Python, which may remember earlier episodes.
