@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 # Reference counts would cost more than the arithmetic, and the kernel allocates nothing.
 # No fastmath: results must not depend on how a sweep is split, or on who runs it.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
 
 
 class _Part(numba.types.NamedTuple):

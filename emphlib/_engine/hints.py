@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
-from numba import extending
+from numba import extending, types
 
 from emphlib._engine.compiler import OPTIONS
 
@@ -43,8 +43,6 @@ def afresh(numbers: T) -> T:
 def _from_bits(typer: Any, numbers: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (values,), bits, double = args, ir.IntType(64), ir.DoubleType()
-        if not (isinstance(values.type, ir.ArrayType) and values.type.element == double):
-            return values
         for k in range(values.type.count):
             old = builder.bitcast(builder.extract_value(values, k), bits)
             new = builder.asm(ir.FunctionType(bits, [bits]), "", "=r,0", [old], side_effect=True)
@@ -54,7 +52,10 @@ def _from_bits(typer: Any, numbers: Any) -> Any:
     return numbers(numbers), generate
 
 
-extending.overload(afresh, strict=False, jit_options=OPTIONS)(lambda _: lambda x: _from_bits(x))
+@extending.overload(afresh, strict=False, jit_options=OPTIONS)
+def _afresh(numbers: Any) -> Any:
+    floats = isinstance(numbers, types.UniTuple) and numbers.dtype == types.float64
+    return (lambda x: _from_bits(x)) if floats else (lambda x: x)
 
 
 def known(condition: object) -> Sized:
