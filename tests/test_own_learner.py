@@ -237,6 +237,38 @@ def flags(w, memory, x):
     memory.started, memory.a, memory.b = True, x @ x > 0, x @ x > 1
 
 
+@em.learner
+def truncates(w, x, t, start):
+    e = {
+        "where": lambda: np.where(x > 0, 3, 0),
+        "test": lambda: x > 0,
+        "zeros": lambda: np.zeros_like(x > 0),
+        "multiple": lambda: (t * (x > 0)).copy(),
+        "clipped": lambda: (2 * (x > 0)).clip(None, (x > 0).sum() // 2),
+    }[start]()
+    e[x > 0] = 1.5
+    w += e
+
+
+@pytest.mark.parametrize("start", ["where", "test", "zeros", "multiple", "clipped"])
+def test_a_fraction_in_an_array_of_whole_numbers_is_cut_off_as_in_python(start):
+    assert weights(truncates(start=start), episodes=None, steps=1).max() == 1
+
+
+def test_masks_and_floats_made_from_them_can_be_changed_in_compiled_code():
+    @em.learner
+    def masks(w, lasting, x, x_next):
+        both, halves, lasting.seen = x > 0, 1.0 * (x > 0), x > 0
+        both &= x_next > 0
+        halves += 0.5
+        lasting.seen *= 0.5
+        w += both * halves * lasting.seen
+
+    assert Setting(WALK.tables, masks()).traced()
+    expected = driven(WALK, masks(), em.sample(WALK, episodes=2), None).weights
+    assert np.array_equal(weights(masks())[0, 0, 0], expected)
+
+
 @pytest.mark.parametrize("method", [aliases, starts_itself, flags])
 def test_what_symbols_would_get_wrong_is_left_to_python(method):
     expected = driven(WALK, method(), em.sample(WALK, episodes=2), None).weights

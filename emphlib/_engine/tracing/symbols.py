@@ -5,7 +5,7 @@ Whatever they do not support raises an exception, and is then left to the interp
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -20,6 +20,7 @@ C_FUNCTIONS = {"power": "pow", "arctan": "atan", "arctan2": "atan2"} | {
     f: f for f in ("exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "tanh")
 }
 PRIMITIVES = {*ARITHMETIC, *INTRINSICS, *C_FUNCTIONS, *TESTS}
+FRACTIONAL = {"divide", "sqrt", "mean", "norm", *C_FUNCTIONS} - {"power"}  # even of whole numbers
 EXACT = 2**53  # past this a float cannot stand for one of Python's integers
 CHOICES = 8  # a number that indexes a list is tried as each whole number below this
 
@@ -41,6 +42,7 @@ def _unsupported(*arguments: Any) -> NoReturn:
 class Symbol(NDArrayOperatorsMixin):
     def __init__(self, tape: Tape, node: Node) -> None:
         self.tape, self.node = tape, node
+        self.whole = False  # whether NumPy might hold it as integers or booleans
 
     __repr__ = __format__ = _unsupported
 
@@ -53,17 +55,18 @@ class Symbol(NDArrayOperatorsMixin):
             require(not any(isinstance(arg, Vector) for arg in args))
             return ufunc(*boxed, out=target if isinstance(target, np.ndarray) else None)
         name = ufunc.__name__
-        result = DERIVED[name](*args) if name in DERIVED else apply(name, *args)
+        result = _typed(name, args, DERIVED[name](*args) if name in DERIVED else apply(name, *args))
         if isinstance(target, Vector):
             target[:] = result
             return target
         return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return DERIVED[function.__name__](*args, **options)
+        name = function.__name__
+        return _typed(name, [*args, *options.values()], DERIVED[name](*args, **options))
 
     def clip(self, low: Any, high: Any) -> Any:
-        return DERIVED["clip"](self, low, high)
+        return _typed("clip", [self, low, high], _clip(self, low, high))
 
 
 class Number(Symbol):
@@ -110,16 +113,19 @@ class Vector(Symbol):
             value = apply("where", where, value, self)
         else:
             require(where is ... or (isinstance(where, slice) and where == slice(None)))
-        self.node = node_of(self.tape, value)
+        new = node_of(self.tape, value)
+        # NumPy would cut a fraction off, or refuse it.
+        require(not self.whole or (self.node.op in TESTS and new.op in TESTS))
+        self.node = new
 
     def fill(self, value: Any) -> None:
         self[:] = value
 
     def copy(self) -> "Vector":
-        return Vector(self.tape, self.node)
+        return _typed("copy", [self], Vector(self.tape, self.node))
 
     def sum(self) -> Number:
-        return Number(self.tape, self.tape.node("sum", self.node))
+        return _typed("sum", [self], Number(self.tape, self.tape.node("sum", self.node)))
 
     def mean(self) -> Any:
         return self.sum() / self.size
@@ -147,6 +153,7 @@ class Table(np.ndarray[Any, Any]):
             flat = flat * size + index
         tape = symbols[0].tape
         found = Number(tape, tape.node("lookup", flat.node, label=(tape.keep(self), self.size)))
+        found.whole = self.dtype.kind in "iu"
         return found != 0 if self.dtype == bool else found
 
 
@@ -170,6 +177,21 @@ def _counts_tests(node: Node) -> bool:
 
 def _strict(value: Any) -> bool:
     return value.strict if isinstance(value, Number) else type(value) in (bool, int, float)
+
+
+def _typed(name: str, args: Sequence[Any], result: Any) -> Any:
+    """The result of NumPy's function of that name, marked if it might not be of floats."""
+
+    def whole(arg: Any) -> bool:
+        if isinstance(arg, Symbol):
+            return arg.whole or _strict(arg)
+        return arg is None or np.asarray(arg).dtype.kind in "biu"
+
+    if isinstance(result, Symbol):
+        operands = args[1:] if name == "where" else args
+        kept = name not in FRACTIONAL and all(map(whole, operands))
+        result.whole = kept or (result.node.op in TESTS and name not in ARITHMETIC)
+    return result
 
 
 def apply(op: str, *args: Any, label: Any = None) -> Any:
