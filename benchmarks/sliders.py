@@ -47,9 +47,10 @@ def main() -> None:
     print("| notebook | explorer | moves | median (ms) | slowest (ms) |\n|---|---|--:|--:|--:|")
     with chromium() as browser:
         for path in options.paths:
-            with jupyterlab(path) as address, browser.new_page() as page:
+            others = [] if path.resolve().parent == NOTEBOOKS.resolve() else [path]
+            with jupyterlab(*others) as address_of, browser.new_page() as page:
                 page.set_viewport_size({"width": 1300, "height": 1000})
-                for explorer in run_all(page, address):
+                for explorer in run_all(page, address_of(path.name)):
                     if sliders := time_sliders(explorer):
                         times = [time for slider in sliders for time in slider]
                         name = explorer.locator("div[role=img]").get_attribute("aria-label") or ""

@@ -1,4 +1,6 @@
+import gc
 import os
+import re
 from pathlib import Path
 
 import matplotlib
@@ -8,10 +10,19 @@ from hypothesis import settings
 from tools.browser import NO_BROWSER, chromium, find_chromium
 from tools.firefox import NO_FIREFOX, find_firefox, firefox
 
+OUTSIDE = re.compile(r"^(?!file:|data:|blob:|http://127\.0\.0\.1:)")
+
 matplotlib.use("agg")
 # The same examples on every run, and no deadline: the first example may have to compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Compiling leaves millions of objects that last. Looking through them took a tenth of the time.
+gc.set_threshold(100_000)
+
+
+def pytest_runtest_teardown():
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -46,20 +57,32 @@ def book(unavailable):
     return built
 
 
-@pytest.fixture
-def page(browser):
-    """A page that fails its test on a script error, and refuses and reports outside requests."""
-    faults = []
+@pytest.fixture(scope="module")
+def watched(browser):
+    """A page, and its script errors and outside requests, which it refuses.
 
-    def is_outside(url):
-        return not url.startswith(("file:", "data:", "blob:", "http://127.0.0.1:"))
+    Tests share it, because opening a window costs more than most of them.
+    """
+    faults = []
 
     def refuse(route):
         faults.append(f"outside request: {route.request.url}")
         route.abort()
 
     with browser.new_page() as page:
-        page.route(is_outside, refuse)
+        page.route(OUTSIDE, refuse)
         page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
-        yield page
+        yield page, faults
+
+
+@pytest.fixture
+def page(watched):
+    """A blank page, which fails its test on a script error or an outside request."""
+    page, faults = watched
+    faults.clear()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(media="screen")
+    page.set_default_timeout(30_000)
+    yield page
+    page.goto("about:blank")
     assert not faults

@@ -12,6 +12,15 @@ from emphlib.thesis import CLAIMS, FIGURES
 ROOT = Path(__file__).parent.parent
 CONTENTS = re.findall(r"(?:file|root): (\S+)", (ROOT / "_toc.yml").read_text("utf-8"))
 PAGES = [f"{name}.html" for name in CONTENTS]
+# An explorer's height, and the size of its smallest text, in CSS pixels.
+MEASURE = """(explorer) => [
+  explorer.offsetHeight,
+  Math.min(...[...explorer.querySelectorAll("text")].map((text) => {
+    const { a, b } = text.getScreenCTM();
+    return text.getAttribute("font-size") * Math.hypot(a, b);
+  })),
+]"""
+HEADER = 56  # the theme's bar, which stays on the screen
 
 
 def visit(page, path):
@@ -22,12 +31,13 @@ def visit(page, path):
     page.add_style_tag(content="* { scroll-behavior: auto !important }")
 
 
-def changes_picture(control, picture):
-    """Walk a control to each end by keyboard until the picture changes, then put it back."""
-    start = control.input_value()
-    picture.scroll_into_view_if_needed()
-    control.focus()
-    drawing, pixels = picture.inner_html(), picture.screenshot()
+def changes_picture(control, picture, shots):
+    """Walk a control to each end by keyboard until the picture changes, then put it back.
+
+    `shots` keeps the pixels of each drawing that a walk starts from.
+    """
+    start, drawing = control.input_value(), picture.inner_html()
+    pixels = shots[drawing] = shots.get(drawing) or picture.screenshot()
     is_slider = control.get_attribute("type") == "range"
     for forth, back in (("ArrowUp", "ArrowDown"), ("ArrowDown", "ArrowUp")):
         changed, visited = False, [start]
@@ -47,28 +57,38 @@ def changes_picture(control, picture):
     return False
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if "howto/" not in name])
-def test_every_control_changes_its_picture(page, book, name):
-    visit(page, book / name)
+def dead_controls(page):
     dead = []
     for explorer in page.locator(".explorer").all():
-        picture = explorer.locator(".explorer-panels")
+        picture, shots = explorer.locator(".explorer-panels"), {}
         sliders = explorer.locator("input:visible").all()
         controls = [*sliders, *explorer.locator("select:visible").all()]
-        idle = [control for control in controls if not changes_picture(control, picture)]
+        idle = [control for control in controls if not changes_picture(control, picture, shots)]
         # A choice may not matter at the start: n = 1 and λ = 0 are one method.
         for slider in sliders if idle else []:
             slider.press("ArrowUp")
         dead += [
             (picture.get_attribute("aria-label"), control.get_attribute("aria-label"))
             for control in idle
-            if control.get_attribute("type") == "range" or not changes_picture(control, picture)
+            if control.get_attribute("type") == "range"
+            or not changes_picture(control, picture, shots)
         ]
-    assert not dead
+    return dead
 
 
+def misfit_explorers(page):
+    """Those that are taller than the screen, or whose text is too small to read."""
+    misfits = {}
+    for explorer in page.locator(".explorer").all():
+        height, smallest = explorer.evaluate(MEASURE)
+        if height > page.viewport_size["height"] - HEADER or smallest < 9:
+            misfits[explorer.get_by_role("img").get_attribute("aria-label")] = height, smallest
+    return misfits
+
+
+# One test, because most of its time goes into loading the page.
 @pytest.mark.parametrize("name", PAGES)
-def test_page_reads_on_a_phone(page, book, name):
+def test_page_reads_on_a_phone_and_every_control_changes_its_picture(page, book, name):
     missing = []
     page.on("requestfailed", lambda request: missing.append(request.url))
     page.set_viewport_size({"width": 375, "height": 800})
@@ -76,6 +96,14 @@ def test_page_reads_on_a_phone(page, book, name):
     assert not missing
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert not page.locator("mjx-merror").all_inner_texts()
+
+    if name.startswith("notebooks/"):
+        page.set_viewport_size({"width": 390, "height": 720})
+        assert not misfit_explorers(page)
+    if "howto/" not in name:
+        page.set_viewport_size({"width": 1280, "height": 720})
+        assert not dead_controls(page)
+
     page.evaluate("document.querySelectorAll('pre, code, mjx-container').forEach(e => e.remove())")
     assert not re.findall(
         r"\$\$|\\[a-z]{2,}|\*\*\w.*\*\*|```", page.locator("article").first.inner_text()

@@ -1,6 +1,7 @@
 """Sweeps on threads, processes and a Dask cluster: the same results, progress, and Ctrl-C."""
 
 import functools
+import gc
 import importlib
 import os
 import re
@@ -269,12 +270,14 @@ def interrupt(work):
     """Press Ctrl-C a second into `work`."""
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer, started = threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)), time.monotonic()
+    gc.disable()  # Dask watches each collection, and Python drops an interrupt that comes then
     try:
         timer.start()
         with pytest.raises(KeyboardInterrupt):
             work()
     finally:
         timer.cancel()
+        gc.enable()
         signal.signal(signal.SIGINT, handler)
     assert time.monotonic() - started < 1 + PATIENCE
 

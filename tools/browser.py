@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -51,13 +51,13 @@ def chromium() -> Iterator[Browser]:
 
 
 @contextmanager
-def jupyterlab(notebook: Path) -> Iterator[str]:
-    """Serve a copy of a notebook in a folder as `emphlib lab` makes it, and give its address."""
+def jupyterlab(*others: Path) -> Iterator[Callable[[str], str]]:
+    """Serve a folder as `emphlib lab` makes it, with `others` too. Gives a notebook's address."""
     with tempfile.TemporaryDirectory() as name:
         home, token = Path(name), secrets.token_hex()
         (home / "root").mkdir()
         copies.update(home / "root")
-        if notebook.parent.resolve() != (copies.HOME / "notebooks").resolve():
+        for notebook in others:
             shutil.copy(notebook, home / "root")
         for plugin, values in SETTINGS.items():
             path = home / f"config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
@@ -83,7 +83,8 @@ def jupyterlab(notebook: Path) -> Iterator[str]:
                     raise RuntimeError(f"JupyterLab did not start:\n{(home / 'log').read_text()}")
                 time.sleep(0.1)
             (about,) = (home / "runtime").glob("jpserver-*.json")
-            yield f"{json.loads(about.read_text())['url']}lab/tree/{notebook.name}?token={token}"
+            url = json.loads(about.read_text())["url"]
+            yield lambda name: f"{url}lab/tree/{name}?token={token}&reset"
         finally:
             server.terminate()
             server.wait()
@@ -97,8 +98,10 @@ def run_all(page: Page, address: str) -> list[Locator]:
         "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
     )
     page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
-    if errors := page.locator("[data-mime-type='application/vnd.jupyter.error']").all_inner_texts():
-        raise RuntimeError(f"a cell failed:\n{errors[0]}")
+    for cell in page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells"):
+        for output in cell.get("outputs", []):
+            if output["output_type"] == "error":
+                raise RuntimeError(f"a cell failed with {output['ename']}: {output['evalue']}")
     page.wait_for_function(
         """() => {
           const cells = jupyterapp.shell.currentWidget.model.toJSON().cells;
