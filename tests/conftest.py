@@ -20,6 +20,11 @@ settings.load_profile("seeded")
 gc.set_threshold(100_000)
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that mostly wait go first: at the end they would leave the cores idle."""
+    items.sort(key=lambda item: item.path.name not in ("test_scale.py", "test_store.py"))
+
+
 def pytest_runtest_teardown():
     gc.collect()
     gc.freeze()
