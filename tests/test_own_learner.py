@@ -8,6 +8,7 @@ import pytest
 
 import emphlib as em
 from emphlib._engine import compiler
+from emphlib._engine.interpreter import Memory
 from emphlib._engine.native import code
 from emphlib.algorithms import emphatic, step_sizes
 from emphlib.runs.settings import Setting
@@ -237,32 +238,62 @@ def flags(w, memory, x):
     memory.started, memory.a, memory.b = True, x @ x > 0, x @ x > 1
 
 
-@em.learner
-def truncates(w, x, t, start):
-    e = {
-        "where": lambda: np.where(x > 0, 3, 0),
-        "test": lambda: x > 0,
-        "zeros": lambda: np.zeros_like(x > 0),
-        "multiple": lambda: (t * (x > 0)).copy(),
-        "clipped": lambda: (2 * (x > 0)).clip(None, (x > 0).sum() // 2),
-    }[start]()
+ONE_STEP = em.Prediction(em.MDP([[0, 1], [0, 1]], 0, [1, 0], [1]), [[0, 2, 3], [0, 0, 0]], 1)
+
+
+def written_into(e, x):
     e[x > 0] = 1.5
-    w += e
+    return e
 
 
-@pytest.mark.parametrize("start", ["where", "test", "zeros", "multiple", "clipped"])
-def test_a_fraction_in_an_array_of_whole_numbers_is_cut_off_as_in_python(start):
-    assert weights(truncates(start=start), episodes=None, steps=1).max() == 1
+def recalled(memory, value):
+    memory.kept = value
+    return memory.kept
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "written_into(np.where(x > 0, 3, 0), x)",
+        "written_into(x > 0, x)",
+        "written_into(np.zeros_like(x > 0), x)",
+        "written_into((t * (x > 0)).copy(), x)",
+        "written_into((2 * (x > 0)).clip(None, (x > 0).sum() // 2), x)",
+        "(x > 0) * (x > 2) + (x > 0)",
+        "abs(x > 0) + np.maximum(x > 0, x > 2)",
+        "np.where(x > 2, x > 0, False) + (x > 0)",
+        "(x > 0) @ (x > 0) * x",
+        "(x > 0).dot(x > 0) * x",
+        "np.exp(x > 0)",
+        "~(t > 0) * x",
+        "(x > 0) - (x > 2)",
+        "~recalled(memory, x @ x > 0) * x",
+    ],
+)
+def test_booleans_and_whole_numbers_behave_as_in_numpy(formula):
+    function = eval(f"lambda x, t, memory: {formula}")
+
+    @em.learner
+    def method(w, x, t, memory):
+        w += function(x, t, memory)
+
+    try:
+        expected = function(ONE_STEP.X[0], 0, Memory())
+    except TypeError:
+        with pytest.raises(TypeError):
+            weights(method(), ONE_STEP, episodes=1)
+    else:
+        assert np.array_equal(weights(method(), ONE_STEP, episodes=1)[0, 0, 0], expected)
 
 
 def test_masks_and_floats_made_from_them_can_be_changed_in_compiled_code():
     @em.learner
-    def masks(w, lasting, x, x_next):
+    def masks(w, lasting, x, x_next, t):
         both, halves, lasting.seen = x > 0, 1.0 * (x > 0), x > 0
         both &= x_next > 0
         halves += 0.5
         lasting.seen *= 0.5
-        w += both * halves * lasting.seen
+        w += both * halves * lasting.seen * (int(w @ x > 1) + float(t > 2) + math.sqrt(t))
 
     assert Setting(WALK.tables, masks()).traced()
     expected = driven(WALK, masks(), em.sample(WALK, episodes=2), None).weights

@@ -69,9 +69,10 @@ def step_with_trace(
 ) -> float:  # fmt: skip
     """Where χ enters a method with a trace: w ← w + α χ δ z.
 
-    `mark` is what the method adds to its trace, ρ M x. A rule with a χ for each weight scales
-    that by `chi`. One with a single χ has `chi` = 1, and gives 1 / χ as its `divisor`, which may
-    depend on z·x. For the former, the divisor is the `overshoot`.
+    `mark` is what the method adds to its trace, ρ M x. `divisor` is a function of z·x.
+
+    | With one χ for all weights, `chi` is 1 and the divisor is 1 / χ.
+    | With a χ for each weight, `chi` holds those and the divisor is `overshoot`.
     """
     z += chi * mark
     divided_by = divisor(z @ x)
@@ -88,7 +89,7 @@ def step_without_trace(
     w: Vector, x: Vector, alpha: float, delta: float,
     M: float, rho_n: float, chi: Vector, divisor: Callable[[float], float],
 ) -> float:  # fmt: skip
-    """The same for n steps. Dividing M by its ceiling can give exactly 1, as M χ would not."""
+    """The same for n steps. Dividing M by its bound can give exactly 1, as M χ would not."""
     divided_by = divisor(rho_n * M * ((chi * x) @ x))
     w += alpha * (M / divided_by) * rho_n * delta * (chi * x)
     return divided_by

@@ -29,8 +29,8 @@ def _for_symbols(function: Any, on_symbols: Callable[..., Any]) -> Any:
     def either(*args: Any) -> Any:
         if not any(isinstance(arg, Number) for arg in args):
             return function(*args)
-        result = on_symbols(*args)
-        require(np.isfinite(result) | ~np.isfinite(args[0]))  # or Python would raise an error
+        result = on_symbols(*(1 * arg for arg in args))  # Python takes True for 1
+        require(np.isfinite(result) >= np.isfinite(args[0]))  # or it would raise an error
         return as_python(result)
 
     if function in (float, int):

@@ -5,13 +5,14 @@ Whatever they do not support raises an exception, and is then left to the interp
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from emphlib._engine.tracing import kinds
 from emphlib._engine.tracing.tape import TESTS, ZERO, Node, Tape
 
 ARITHMETIC = {"add", "subtract", "multiply", "divide", "negative"}
@@ -20,7 +21,6 @@ C_FUNCTIONS = {"power": "pow", "arctan": "atan", "arctan2": "atan2"} | {
     f: f for f in ("exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "tanh")
 }
 PRIMITIVES = {*ARITHMETIC, *INTRINSICS, *C_FUNCTIONS, *TESTS}
-FRACTIONAL = {"divide", "sqrt", "mean", "norm", *C_FUNCTIONS} - {"power"}  # even of whole numbers
 EXACT = 2**53  # past this a float cannot stand for one of Python's integers
 CHOICES = 8  # a number that indexes a list is tried as each whole number below this
 
@@ -42,7 +42,7 @@ def _unsupported(*arguments: Any) -> NoReturn:
 class Symbol(NDArrayOperatorsMixin):
     def __init__(self, tape: Tape, node: Node) -> None:
         self.tape, self.node = tape, node
-        self.whole = False  # whether NumPy might hold it as integers or booleans
+        self.kind = kinds.FLOAT
 
     __repr__ = __format__ = _unsupported
 
@@ -55,18 +55,18 @@ class Symbol(NDArrayOperatorsMixin):
             require(not any(isinstance(arg, Vector) for arg in args))
             return ufunc(*boxed, out=target if isinstance(target, np.ndarray) else None)
         name = ufunc.__name__
-        result = _typed(name, args, DERIVED[name](*args) if name in DERIVED else apply(name, *args))
+        result = call(name, *args)
         if isinstance(target, Vector):
             target[:] = result
             return target
         return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        name = function.__name__
-        return _typed(name, [*args, *options.values()], DERIVED[name](*args, **options))
+        require(function.__name__ in DERIVED)
+        return call(function.__name__, *args, **options)
 
     def clip(self, low: Any, high: Any) -> Any:
-        return _typed("clip", [self, low, high], _clip(self, low, high))
+        return call("clip", self, low, high)
 
 
 class Number(Symbol):
@@ -113,26 +113,24 @@ class Vector(Symbol):
             value = apply("where", where, value, self)
         else:
             require(where is ... or (isinstance(where, slice) and where == slice(None)))
-        new = node_of(self.tape, value)
         # NumPy would cut a fraction off, or refuse it.
-        require(not self.whole or (self.node.op in TESTS and new.op in TESTS))
-        self.node = new
+        require(self.kind == kinds.FLOAT or self.kind == _kind(value) == kinds.BOOLEAN)
+        self.node = node_of(self.tape, value)
 
     def fill(self, value: Any) -> None:
         self[:] = value
 
     def copy(self) -> "Vector":
-        return _typed("copy", [self], Vector(self.tape, self.node))
+        return call("copy", self)
 
     def sum(self) -> Number:
-        return _typed("sum", [self], Number(self.tape, self.tape.node("sum", self.node)))
+        return call("sum", self)
 
     def mean(self) -> Any:
         return self.sum() / self.size
 
     def dot(self, other: "Vector") -> Number:
-        require(isinstance(other, Vector))
-        return (self * other).sum()
+        return call("dot", self, other)
 
     @property
     def size(self) -> Number:
@@ -153,7 +151,7 @@ class Table(np.ndarray[Any, Any]):
             flat = flat * size + index
         tape = symbols[0].tape
         found = Number(tape, tape.node("lookup", flat.node, label=(tape.keep(self), self.size)))
-        found.whole = self.dtype.kind in "iu"
+        found.kind = kinds.WHOLE if self.dtype.kind in "iu" else kinds.FLOAT
         return found != 0 if self.dtype == bool else found
 
 
@@ -165,7 +163,9 @@ def node_of(tape: Tape, value: Any) -> Node:
 
 
 def as_python(number: Any) -> Number:
-    return Number(number.tape, number.node, strict=True)
+    python = Number(number.tape, number.node, strict=True)
+    python.kind = number.kind
+    return python
 
 
 def _counts_tests(node: Node) -> bool:
@@ -179,18 +179,22 @@ def _strict(value: Any) -> bool:
     return value.strict if isinstance(value, Number) else type(value) in (bool, int, float)
 
 
-def _typed(name: str, args: Sequence[Any], result: Any) -> Any:
-    """The result of NumPy's function of that name, marked if it might not be of floats."""
+def _kind(value: Any) -> int:
+    if not isinstance(value, Symbol):
+        return kinds.of_constant(value)
+    # One of Python's numbers may be an int.
+    return min(value.kind, kinds.WHOLE) if _strict(value) else value.kind
 
-    def whole(arg: Any) -> bool:
-        if isinstance(arg, Symbol):
-            return arg.whole or _strict(arg)
-        return arg is None or np.asarray(arg).dtype.kind in "biu"
 
+def call(name: str, *args: Any, **options: Any) -> Any:
+    """NumPy's function of that name, on symbols and numbers."""
+    operands = [*(args[1:] if name == "where" else args), *options.values()]
+    kind = kinds.of_result(name, max(map(_kind, operands)))
+    if kind is None or (name == "invert" and _strict(args[0])):  # Python's ~True is -2
+        _unsupported()
+    result = DERIVED[name](*args, **options) if name in DERIVED else apply(name, *args)
     if isinstance(result, Symbol):
-        operands = args[1:] if name == "where" else args
-        kept = name not in FRACTIONAL and all(map(whole, operands))
-        result.whole = kept or (result.node.op in TESTS and name not in ARITHMETIC)
+        result.kind = kind
     return result
 
 
@@ -199,7 +203,6 @@ def apply(op: str, *args: Any, label: Any = None) -> Any:
     tape = next(arg.tape for arg in args if isinstance(arg, Symbol))
     nodes = [node_of(tape, arg) for arg in args]
     require(op in PRIMITIVES or op in ("where", "call"))
-    require(op != "add" or not all(node.op in TESTS for node in nodes))  # NumPy's True + True is 1
     node = tape.node(op, *nodes, label=label)
     if any(isinstance(arg, Vector) for arg in args):
         return Vector(tape, node)
@@ -236,6 +239,16 @@ def _bitwise(op: str) -> Callable[..., Any]:
     return on_tests
 
 
+def _sum(a: Any) -> Number:
+    require(isinstance(a, Vector))
+    return Number(a.tape, a.tape.node("sum", a.node))
+
+
+def _dot(a: Any, b: Any) -> Any:
+    require(isinstance(a, Vector) and isinstance(b, Vector))
+    return (a * b).sum()
+
+
 def _where(test: Any, yes: Any, no: Any) -> Any:
     if any(isinstance(arg, list | tuple | np.ndarray) for arg in (yes, no)):
         return np.asarray(yes if test else no)
@@ -267,12 +280,12 @@ DERIVED: dict[str, Callable[..., Any]] = {
     "isfinite": lambda a: abs(a) < math.inf,
     "where": _where,
     "clip": _clip,
-    "matmul": lambda a, b: a.dot(b),
-    "dot": lambda a, b: a.dot(b),
-    "norm": lambda a: np.sqrt(a.dot(a)),
-    "sum": lambda a: a.sum(),
+    "matmul": _dot,
+    "dot": _dot,
+    "norm": lambda a: np.sqrt(_dot(1.0 * a, a)),
+    "sum": _sum,
     "mean": lambda a: a.mean(),
-    "copy": lambda a: a.copy(),
+    "copy": lambda a: type(a)(a.tape, a.node),
     "zeros_like": lambda a: 0 * a,
     "ones_like": lambda a: 0 * a + 1,
 }
