@@ -7,8 +7,11 @@ from collections import namedtuple
 from pathlib import Path
 
 import numba
+import numpy as np
+import pytest
 
 import emphlib as em
+from emphlib._engine import coding
 
 SCRIPT = """
 import emphlib as em
@@ -45,3 +48,10 @@ def test_the_cache_is_used_and_never_masks_an_edit(tmp_path):
 def test_our_methods_do_not_hide_the_fields_of_other_named_tuples():
     theirs = namedtuple("theirs", "value size step")(1, 2, 3)
     assert numba.njit(lambda pair: pair.value + pair.size + pair.step)(theirs) == 6
+
+
+@pytest.mark.parametrize("cell", [coding.cell, numba.njit(lambda *given: coding.cell(*given))])
+def test_a_coordinate_of_any_size_falls_in_the_nearest_cell(cell):
+    sizes = np.array([0, 0.2, 0.25, 1, 2.4, 2.5, 2.75, 9, 2.0**61, 2.0**62, 1e30, 1e307, np.inf])
+    for x in (*sizes, *-sizes):
+        assert cell(x, 0.0, 4.0, 10) == int(np.clip(4 * x, 0, 10))

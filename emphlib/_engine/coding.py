@@ -4,8 +4,10 @@ from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from emphlib._engine.compiler import Array, compiled
+from emphlib._engine.hints import as_index, rarely
 from emphlib._engine.hooks import Hook
 
 
@@ -84,9 +86,12 @@ class Traced(NamedTuple):
 
 
 @compiled
-def cell(x: float, low: float, scale: float, top: float) -> Any:
+def cell(x: float, low: float, scale: float, top: int) -> int:
     """Which of the fine cells 0 to `top`, each 1/K of a tile wide, holds x."""
-    return np.uint64(int(max(min((x - low) * scale, top), 0.0)))
+    number = as_index((x - low) * scale)
+    if rarely(number > np.uint64(top)):
+        return top if x > low else 0
+    return int(np.int64(number))
 
 
 @compiled
@@ -96,16 +101,19 @@ class Tiling(NamedTuple):
     rows: Rows
     first: int
     ring: int
-    grid: tuple[tuple[float, float, float], ...]  # by dimension: the arguments of `cell`
+    grid: tuple[tuple[float, float, int], ...]  # by dimension: the arguments of `cell`
     shares: Array  # by dimension, then cell and tiling: what it adds to the tile's index
     tilings: Sized
+    cells: tuple[int, ...]  # any, by dimension: a tuple stays in registers
 
     def encode(self, S: Any, t: int) -> int:
         row = self.first + (t & (self.ring - 1))
-        K = np.uint64(len(self.tilings))
-        for k in range(len(self.tilings)):
+        K, cells = len(self.tilings), self.cells
+        for j in range(len(self.grid)):
+            cells = tuple_setitem(cells, j, cell(S[j], *self.grid[j]))
+        for k in range(K):
             index = 0
             for j in range(len(self.grid)):
-                index += self.shares[j, cell(S[j], *self.grid[j]) * K + np.uint64(k)]
+                index += self.shares[j, np.uint64(cells[j] * K + k)]
             self.rows.index_of[np.uint64(row), k] = index
         return row

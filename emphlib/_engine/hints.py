@@ -58,6 +58,17 @@ def _afresh(numbers: Any) -> Any:
     return (lambda x: _from_bits(x)) if floats else (lambda x: x)
 
 
+def as_index(x: float) -> Any:
+    """The whole part of x; or if that is negative or huge, a number past the end of any array."""
+    return np.uint64(int(x) if -1 < x < 2**63 else 2**63)
+
+
+# Processors do just that, in one instruction.
+extending.overload(as_index, strict=False, jit_options=OPTIONS)(
+    lambda _: lambda x: np.uint64(int(x))
+)
+
+
 def known(condition: object) -> Sized:
     """Something as true as `condition`. The compiler knows which, and drops the other branch."""
     return counted(int(bool(condition)))

@@ -140,9 +140,9 @@ class TileCoder(RingCoder):
         K = self.shares.shape[-1]
         rows, first = self._rows(ring, K, tiles=True)
         rows.count_of[:-1], rows.value_of[:-1], rows.largest[0] = K, 1, K
-        grid = tuple(map(tuple, self.grid.tolist()))
+        grid = tuple((low, scale, int(top)) for low, scale, top in self.grid.tolist())
         shares = self.shares.astype(np.uint32).reshape(len(grid), -1)
-        return coding.Tiling(rows, first, ring, grid, shares, counted(K))
+        return coding.Tiling(rows, first, ring, grid, shares, counted(K), (0,) * len(grid))
 
 
 class FunctionCoder(RingCoder):

@@ -30,9 +30,10 @@ def _sift(code: Code, visit: Callable[[Value], Iterable[Value]]) -> None:
 
     def keep(k: Value, count: Value) -> Value:
         feature = code.load("list", k, kind=WHOLE)
-        alive = reduce(code.builder.or_, map(code.any, visit(feature)), TEST(0))
-        slot = code.builder.zext(alive, WHOLE)
-        code.store("list", count, feature)
+        traces = list(map(code.any, visit(feature)))
+        slot = code.builder.zext(reduce(code.builder.or_, traces, TEST(0)), WHOLE)
+        if traces:
+            code.store("list", count, feature)
         code.store("slots", feature, slot)
         return code.whole("+", count, slot)
 
