@@ -4,10 +4,9 @@ from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem
 
 from emphlib._engine.compiler import Array, compiled
-from emphlib._engine.hints import as_index, rarely
+from emphlib._engine.hints import as_index, rarely, with_entry
 from emphlib._engine.hooks import Hook
 
 
@@ -104,13 +103,13 @@ class Tiling(NamedTuple):
     grid: tuple[tuple[float, float, int], ...]  # by dimension: the arguments of `cell`
     shares: Array  # by dimension, then cell and tiling: what it adds to the tile's index
     tilings: Sized
-    cells: tuple[int, ...]  # any, by dimension: a tuple stays in registers
+    cells: tuple[int, ...]  # room for one in each dimension
 
     def encode(self, S: Any, t: int) -> int:
         row = self.first + (t & (self.ring - 1))
         K, cells = len(self.tilings), self.cells
         for j in range(len(self.grid)):
-            cells = tuple_setitem(cells, j, cell(S[j], *self.grid[j]))
+            cells = with_entry(cells, j, cell(S[j], *self.grid[j]))
         for k in range(K):
             index = 0
             for j in range(len(self.grid)):

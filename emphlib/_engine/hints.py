@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from emphlib._engine.compiler import OPTIONS
 
@@ -66,6 +67,16 @@ def as_index(x: float) -> Any:
 # Processors do just that, in one instruction.
 extending.overload(as_index, strict=False, jit_options=OPTIONS)(
     lambda _: lambda x: np.uint64(int(x))
+)
+
+
+def with_entry(entries: tuple[T, ...], k: int, new: T) -> tuple[T, ...]:
+    """The tuple with a new k-th entry. Compiled, it stays in registers, as an array would not."""
+    return (*entries[:k], new, *entries[k + 1 :])
+
+
+extending.overload(with_entry, strict=False, jit_options=OPTIONS)(
+    lambda entries, k, new: lambda entries, k, new: tuple_setitem(entries, k, new)
 )
 
 
