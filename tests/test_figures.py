@@ -14,14 +14,11 @@ EPISODES = {
     **{"4.6": 10, "4.7": 20, "4.8": 1000, "4.9": 1000, "4.10": 1000},
     **{"5.1": 20, "5.2": 100, "5.3": 100, "5.4": 20, "5.5": 100, "5.6": 100},
 }
-# Nine tenths of the work. Their cells run them in full, and get verdicts only at 100 runs.
-FEWER_RUNS = {"5.1": 4, "5.4": 4}
 
 
 @cache
 def result(number):
-    figure = FIGURES[number]
-    return figure.run(runs=FEWER_RUNS[number]) if number in FEWER_RUNS else figure.run()
+    return FIGURES[number].run()
 
 
 def test_every_figure_of_the_thesis_is_there():
@@ -34,14 +31,10 @@ def test_every_figure_of_the_thesis_is_there():
 @pytest.mark.parametrize("number", EPISODES)
 def test_a_figure_is_at_the_thesis_scale_and_draws(number):
     runs = result(number)
-    assert (runs.sizes["run"], runs.sizes["episode"]) == (
-        FEWER_RUNS.get(number, 100),
-        EPISODES[number],
-    )
+    assert (runs.sizes["run"], runs.sizes["episode"]) == (100, EPISODES[number])
     assert not any(variable.isnull().any() for variable in runs.data_vars.values())
     assert f"{EPISODES[number]:,} episodes" in FIGURES[number].caption
-    reading = None if number in FEWER_RUNS else em.thesis.TEXT
-    assert FIGURES[number].reading_of(runs) is reading  # without one, a cell gets no verdicts
+    assert FIGURES[number].reading_of(runs) is em.thesis.TEXT  # or its cell would get no verdicts
     fig = FIGURES[number].draw(runs, Figure())
     fig.draw_without_rendering()
     assert all(ax.lines for ax in fig.axes)
