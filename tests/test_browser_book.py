@@ -97,12 +97,10 @@ def test_page_reads_on_a_phone_and_every_control_changes_its_picture(page, book,
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert not page.locator("mjx-merror").all_inner_texts()
 
-    if name.startswith("notebooks/"):
-        page.set_viewport_size({"width": 390, "height": 720})
-        assert not misfit_explorers(page)
-    if "howto/" not in name:
-        page.set_viewport_size({"width": 1280, "height": 720})
-        assert not dead_controls(page)
+    page.set_viewport_size({"width": 390, "height": 720})
+    assert not misfit_explorers(page)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    assert not dead_controls(page)
 
     page.evaluate("document.querySelectorAll('pre, code, mjx-container').forEach(e => e.remove())")
     assert not re.findall(
